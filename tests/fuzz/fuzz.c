@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
@@ -33,6 +34,17 @@ const char *fuzz_path(const uint8_t *data, size_t size)
 	}
 	must(!ftruncate(fd, size) && pwrite(fd, data, size, 0) == (ssize_t)size);
 	return path;
+}
+
+/* It does not block, as nobody reads what is sent to it. */
+int fuzz_socket(const uint8_t *data, size_t size)
+{
+	static int ends[2] = { -1, -1 };
+
+	close(ends[1]);
+	must(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends));
+	must(write(ends[1], data, size) == (ssize_t)size && !shutdown(ends[1], SHUT_WR));
+	return ends[0];
 }
 
 bool records_next(struct records *records)

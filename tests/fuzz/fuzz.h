@@ -14,6 +14,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 char *fuzz_text(const uint8_t *data, size_t size);
 const char *fuzz_path(const uint8_t *data, size_t size);
 
+/* The input as all that a socket's other end says. That end stays open until the next call. */
+int fuzz_socket(const uint8_t *data, size_t size);
+
 /* An input that is many records, each after its length in two bytes. Starts as `{ data, size }`. */
 struct records {
 	const uint8_t *rest;

@@ -20,6 +20,8 @@ foreach name, needs : {
   'flits': [cxl],
   'frame': [wire],
   'mesh_report': [mesh],
+  'peer': [bench, bus, declare_dependency(link_args: '-Wl,--wrap=connect,--wrap=child_start')],
+  'qemu': [hca_qemu],
   'replies': [bench],
   'script': [script],
   'settings': [bench],

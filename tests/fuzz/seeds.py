@@ -169,6 +169,32 @@ def captures():
     yield gzip.compress(test_inputs.tar("a", made.pcap(small)), mtime=0)
 
 
+def peers():
+    for qp in b"000011", b"-00011":
+        keys = b"0000:0010:%b:abcdef:00001234:00007f0000001000:%b00000000:\0" % (qp, b"00:" * 16)
+        yield (struct.pack(">B16sII2s", 0, b"6.06", 4096, 64, b"3") + keys * 4 + bytes(40) + keys
+               + b"done\0")
+    yield b"\1" + b"".join(struct.pack("IIq", ord(kind), len(body), 9) + body for kind, body in (
+        ("h", struct.pack("4I", 1, 100000, 1, 0)), ("f", bytes(60)), ("l", b"@lr 1 ok"), ("s", b""),
+        ("b", b"tvalid fell"), ("s", b"")))
+    yield ("\2xsdb% @lr 0 ok\r\n@lr 1 ok 0x1f\n@lr 2 ok\n@lr 3 ok 1 ffffffff\n@lr 4 ok\n"
+           "@lr 5 error no cable\n")
+
+
+def guest_accesses():
+    def message(kind, form, *fields):
+        return struct.pack("iQ", kind, struct.calcsize(form)) + struct.pack(form, *fields)
+
+    memory_map, config_write, config_read, bar_write, bar_read = 0, 2, 3, 4, 5
+    registers, uars = 0x80000000, 0x90000000
+    enumeration = message(memory_map, "192x") + b"".join(
+        message(config_write, "3I", offset, value, 4)
+        for offset, value in ((0x10, registers), (0x18, uars), (4, 6)))
+    for address in registers + 0x80698, registers + 0xF0010, registers + 0x7C000, uars + 0x80014:
+        yield (enumeration + message(bar_write, "QQI", address, 0x0400A000, 4)
+               + message(bar_read, "QQI", address, 0, 8) + message(config_read, "3I", 0x34, 0, 1))
+
+
 def flits():
     for choice in range(8, 16):
         for protocol_id in b"\x55\x55", b"\xcc\xcc", b"\xff\xff":
@@ -209,6 +235,8 @@ RUNS = {
     "frame": ("frame", frames),
     "mesh-report": ("mesh_report", mesh_reports),
     "pcie-text": ("doctor", pcie_text),
+    "peer": ("peer", peers),
+    "qemu": ("qemu", guest_accesses),
     "rdma-text": ("doctor", rdma_text),
     "replies": ("replies", replies),
     "script": ("script", scripts),

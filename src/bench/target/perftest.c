@@ -93,7 +93,8 @@ static bool parse_keys(const char *text, struct script_connection *connection,
 	sscanf(text, "%*4x:%4x:%6x:%6x:%8x:%16" SCNx64 ":%n", &identity->reads, &connection->qp,
 	       &connection->psn, &identity->rkey, &identity->address, &length);
 
-	bool valid = length == GID_AT;
+	/* sscanf() takes a sign too, which would make a number wider than its field. */
+	bool valid = length == GID_AT && !strchr(text, '-');
 	for (size_t i = 0; valid && i < sizeof(identity->gid.bytes); i++)
 		valid = sscanf(text + GID_AT + 3 * i, "%2hhx", &identity->gid.bytes[i]) == 1;
 	identity->reads = MIN(MAX(identity->reads, 1), UINT8_MAX);
