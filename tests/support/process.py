@@ -58,6 +58,14 @@ def _text(file):
     return os.pread(file.fileno(), size, 0).decode(errors="replace")
 
 
+def _as_in_the_foreground():
+    # Not a new session: Linux gives each an equal share of the cores, whatever its niceness.
+    os.setpgrp()
+    # If the tests run under `&` or nohup, these come ignored, and a child would keep them so.
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Process:
     """A command in a process group of its own, which is killed on leaving the `with` block.
 
@@ -69,9 +77,8 @@ class Process:
         self.argv = [str(word) for word in argv]
         self._out, self._err = tempfile.TemporaryFile("a+b"), tempfile.TemporaryFile("a+b")
         streams = {"stdin": subprocess.DEVNULL, "stdout": self._out, "stderr": self._err}
-        # Not a new session: Linux gives each an equal share of the cores, whatever its niceness.
         self.popen = subprocess.Popen(self.argv, env={**os.environ, **(env or {})}, text=True,
-                                      preexec_fn=os.setpgrp, **{**streams, **options})
+                                      preexec_fn=_as_in_the_foreground, **{**streams, **options})
 
     def __enter__(self):
         return self
