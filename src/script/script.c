@@ -2,6 +2,7 @@
 #include "script/script.h"
 
 #include <ctype.h>
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,6 +107,26 @@ static int finish_script(struct parser *parser)
 	return 0;
 }
 
+static int compare_ids(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+static int claim_id(struct script_set *set, const char *id, struct error *err)
+{
+	const char **claimed = tsearch(id, &set->ids, compare_ids);
+	const struct script *owner = set->scripts;
+
+	if (!claimed)
+		return error_set(err, ENOMEM, "out of memory");
+	if (*claimed == id)
+		return 0;
+	while (owner->id != *claimed)
+		owner++;
+	return error_set(err, EEXIST, "%s is already a check, at %s:%u", id, owner->file,
+			 owner->line);
+}
+
 static int begin_script(struct parser *parser, char *id)
 {
 	struct script_set *set = parser->set;
@@ -116,10 +137,6 @@ static int begin_script(struct parser *parser, char *id)
 			parser->err, EINVAL,
 			"'check' needs an id of up to %d letters, digits, '-', '_' and '/'",
 			MOST_ID_BYTES);
-	for (size_t i = 0; i < set->count; i++)
-		if (!strcmp(set->scripts[i].id, id))
-			return error_set(parser->err, EEXIST, "%s is already a check, at %s:%u", id,
-					 set->scripts[i].file, set->scripts[i].line);
 	if (set->count == MOST_SCRIPTS)
 		return error_set(parser->err, E2BIG, "there can be at most %d checks",
 				 MOST_SCRIPTS);
@@ -128,6 +145,10 @@ static int begin_script(struct parser *parser, char *id)
 	if (!scripts)
 		return error_set(parser->err, ENOMEM, "out of memory");
 	set->scripts = scripts;
+
+	int rc = claim_id(set, id, parser->err);
+	if (rc)
+		return rc;
 	parser->script = &scripts[set->count++];
 	*parser->script = (struct script){ .id = id, .file = parser->file, .line = parser->line };
 	parser->context = (struct context){ .scope.dry = true };
@@ -257,8 +278,13 @@ int script_set_add_built_in(struct script_set *set, struct error *err)
 	return rc;
 }
 
+static void leave_id(void *id UNUSED)
+{
+}
+
 void script_set_free(struct script_set *set)
 {
+	tdestroy(set->ids, leave_id);
 	for (size_t i = 0; i < set->count; i++)
 		free(set->scripts[i].steps);
 	free(set->scripts);

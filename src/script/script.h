@@ -19,6 +19,7 @@ struct script_set {
 	struct script *scripts;
 	size_t count;
 	struct script_text *texts; /* that the scripts point into */
+	void *ids;		   /* a tree, for tsearch() */
 };
 
 /* Each adds to the set, and keeps the name. An error reads "FILE:LINE: cause". */
