@@ -67,13 +67,15 @@ static void write_timeline(const struct finding *finding, FILE *out)
 static void write_finding(const struct finding *finding, bool open, bool anchor, FILE *out)
 {
 	const char *severity = severity_names[finding->severity];
+	const struct where *where = &finding->where;
 
 	markup(out, "<details class='finding %s'%s", severity, open ? " open" : "");
 	if (anchor)
 		markup(out, " id='%s'", finding->check);
 	markup(out, "><summary><b>%s</b> %s</summary>\n<pre>", severity, finding->summary);
-	if (finding->where.file && finding->where.line.known)
-		markup(out, "at %s:%g\n", finding->where.file, finding->where.line.value);
+	if (where->file && where->line.known)
+		markup(out, "at %s:%zu%s%s\n", where->file, (size_t)where->line.value,
+		       where->host ? ", on " : "", where->host);
 	for (size_t i = 0; i < ARRAY_SIZE(finding->evidence); i++)
 		if (finding->evidence[i])
 			markup(out, "%s\n", finding->evidence[i]);

@@ -29,10 +29,12 @@ static void write_echoes(const struct report *report, const struct finding *firs
 {
 	const char *heading = "    failed in the same way:\n";
 
+	if (!first->check)
+		return;
 	list_for_each(node, &report->findings) {
 		const struct finding *finding = container_of(node, struct finding, node);
 
-		if (finding->same_as && first->check && !strcmp(finding->same_as, first->check)) {
+		if (finding->same_as && !strcmp(finding->same_as, first->check)) {
 			fprintf(out, "%s      %s\n", heading, finding->check);
 			heading = "";
 		}
@@ -41,8 +43,11 @@ static void write_echoes(const struct report *report, const struct finding *firs
 
 static void write_details(const struct report *report, const struct finding *finding, FILE *out)
 {
-	if (finding->where.file && finding->where.line.known)
-		fprintf(out, "    at %s:%.0f\n", finding->where.file, finding->where.line.value);
+	const struct where *where = &finding->where;
+
+	if (where->file && where->line.known)
+		fprintf(out, "    at %s:%.0f%s%s\n", where->file, where->line.value,
+			where->host ? ", on " : "", where->host ?: "");
 	for (size_t i = 0; i < ARRAY_SIZE(finding->evidence); i++)
 		if (finding->evidence[i])
 			fprintf(out, "    %s\n", finding->evidence[i]);

@@ -75,6 +75,22 @@ TEST(text_leads_with_the_first_fault)
 	assert_json("cause", "\"it broke\"");
 }
 
+TEST(a_finding_names_its_host_and_the_whole_of_its_line_number)
+{
+	const char *place = "at syslog:123456789, on node7\n";
+	struct finding finding = fault;
+
+	finding.where =
+		(struct where){ .host = "node7", .file = "syslog", .line = KNOWN(123456789) };
+	report_add_finding(&report, &finding);
+	assert_non_null(strstr(as_text(false), place));
+
+	FILE *out = fmemopen(written, sizeof(written), "w");
+	assert_int_equal(report_write_html(&report, out), 0);
+	fclose(out);
+	assert_non_null(strstr(written, place));
+}
+
 TEST(a_long_group_folds_its_passes_but_not_its_failures)
 {
 	for (int i = 0; i < 10; i++)
