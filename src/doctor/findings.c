@@ -17,6 +17,13 @@ struct outcome {
 	bool has_finding;
 };
 
+/* Where the search for the first finding of a glob, which is the key, may start. */
+struct bookmark {
+	struct fact fact;
+	struct fact *from;
+};
+
+static FACT_TYPE(bookmark);
 static FACT_TYPE(conclusion);
 static FACT_TYPE(outcome);
 
@@ -106,12 +113,15 @@ void finding_doubt(struct finding *finding)
 
 struct finding *finding_next(struct doctor *doctor, const char *glob, struct finding *after)
 {
-	struct fact *fact =
-		after ? conclusion_of(after)->fact.next : fact_first(doctor, &conclusion_type);
+	struct bookmark *mark = after ? NULL : fact_get(doctor, &bookmark_type, glob, NULL);
+	struct fact *fact = after ? conclusion_of(after)->fact.next
+				  : mark->from ?: fact_first(doctor, &conclusion_type);
 
 	for (; fact; fact = fact->next) {
 		struct conclusion *conclusion = container_of(fact, struct conclusion, fact);
 
+		if (mark)
+			mark->from = fact;
 		if (!conclusion->withdrawn && !fnmatch(glob, conclusion->finding.id, 0))
 			return &conclusion->finding;
 	}

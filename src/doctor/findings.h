@@ -34,7 +34,10 @@ void finding_fold(struct doctor *doctor, struct finding *cause, struct finding *
 /* Makes the verdict unknown, unless something fails. */
 void finding_doubt(struct finding *finding);
 
-/* The next finding whose id matches the glob, or NULL. Start with `after` NULL. */
+/*
+ * The next finding whose id matches the glob, or NULL. Start with `after` NULL. What one start has
+ * passed over, the next skips, so an id may change only while its finding is the newest.
+ */
 struct finding *finding_next(struct doctor *doctor, const char *glob, struct finding *after);
 
 /*

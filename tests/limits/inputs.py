@@ -2,6 +2,7 @@
 import gzip
 import io
 import struct
+import sys
 import tarfile
 import zipfile
 from collections.abc import Callable
@@ -9,6 +10,11 @@ from dataclasses import dataclass
 
 from support import made_frames as made
 from support.commands import LINK_UP
+from support.needs import ROOT
+
+sys.path.append(str(ROOT / "tests/doctor"))
+
+from rdma_pastes import CASES, prompt  # noqa: E402
 
 MIB = 1 << 20
 USAGE, UNKNOWN = 2, 3
@@ -80,6 +86,13 @@ def functions(count):
     return each("{:04x}:00:00.0 Ethernet controller: Device 1111:1111\n" + rows + "\n")(count)
 
 
+def cluster(*cases):
+    """Each host has all of these pastes."""
+    text = "".join(CASES[case].text for case in cases)
+    return lambda count: "".join(prompt(f"node{n}", "look") + text.replace("root@", f"root@n{n}")
+                                 for n in range(count))
+
+
 def waveform(signals, changes=1):
     return (each("$var wire 6 t{0} link{0}_ltssm $end\n", "$timescale 1 us $end\n")(signals)
             + each("#{0}0\nb10001 t0\n#{0}5\nb1101 t0\n", "$enddefinitions $end\n")(changes))
@@ -143,6 +156,11 @@ STREAMED = {
     "an archive of many hosts": Input(DOCTOR, members, 4000),
     "ports that are down": Input(
         DOCTOR, each("CA 'mlx5_{}'\n\tPort 1:\n\t\tState: Down\n"), 4000),
+    "a cluster's spare ports": Input(DOCTOR, cluster("spare-port-is-used"), 2000),
+    "a cluster's subnets": Input(DOCTOR, cluster("mtu-by-subnet"), 2000),
+    "a cluster's GIDs": Input(DOCTOR, cluster("gid-v1", "gid-nccl"), 2000),
+    "a cluster's slow runs": Input(
+        DOCTOR, cluster("numa", "interrupts-far", "module-missing", "locked-memory"), 2000),
     "a capture with losses": Input(DOCTOR, lossy_flow, 50000),
     "a waveform": Input(DOCTOR, lambda n: waveform(1, n), 100000),
     "the traffic of a CXL link": Input("cxl train --flits {}", str, 100000),

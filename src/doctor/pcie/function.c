@@ -66,23 +66,38 @@ static unsigned machine_of(struct doctor *doctor, const char *file)
 	return any->machine;
 }
 
+/* The function that a name means on one host of one machine. The last is noted only when needed. */
+struct meaning {
+	struct fact fact;
+	struct function *function;
+};
+
+static FACT_TYPE(meaning);
+
+static struct meaning *meaning_on(struct doctor *doctor, const struct function *first,
+				  unsigned machine, const char *host)
+{
+	char key[64];
+
+	snprintf(key, sizeof(key), "%p %u %p", (const void *)first, machine, (const void *)host);
+	return fact_get(doctor, &meaning_type, key, NULL);
+}
+
 /* Evidence that names no host is taken to be of the host that was met last. */
 static struct function *find_or_add(struct doctor *doctor, const char *name,
 				    const struct origin *origin)
 {
 	struct function *first = fact_get(doctor, &function_type, name, origin);
-	struct function *found = NULL, *last = first;
+	struct function *last = first->last_namesake ?: first, *found = last;
 	unsigned machine = machine_of(doctor, origin->file);
 
-	for (;; last = last->namesake) {
-		if (!last->name ||
-		    (last->machine == machine && hosts_agree(last->host, origin->host)))
-			found = last;
-		if (!last->namesake)
-			break;
+	if (last->name && (last->machine != machine || !hosts_agree(last->host, origin->host))) {
+		meaning_on(doctor, first, last->machine, last->host)->function = last;
+		found = meaning_on(doctor, first, machine, origin->host)->function;
 	}
 	if (!found)
-		found = last->namesake = fact_add(doctor, &function_type, NULL, origin);
+		found = first->last_namesake = last->namesake =
+			fact_add(doctor, &function_type, NULL, origin);
 	found->name = first->fact.key;
 	found->machine = machine;
 	found->host = found->host ?: origin->host;

@@ -95,7 +95,8 @@ struct function {
 	unsigned machine; /* tells apart those that the evidence does not name */
 	bool has_address;
 	struct pci_address address;
-	struct function *namesake; /* the same address on another host */
+	struct function *namesake;	/* the same address on another host */
+	struct function *last_namesake; /* in the first of them */
 
 	struct reg_value {
 		uint64_t bits, known;

@@ -59,14 +59,26 @@ static void follow_path(struct doctor *doctor, struct link *link)
 			state_limit(doctor, end, mode, origin, finding);
 }
 
-/* A fragment of lspci that names no device, but says just what the kernel's line says. */
-static struct link *same_fragment(struct doctor *doctor, const struct bandwidth *bandwidth)
+/* A fragment of lspci that names no device, and shows a narrow link. The key is the link's mode. */
+struct fragment {
+	struct fact fact;
+	struct link *link;
+};
+
+static FACT_TYPE(fragment);
+
+static struct fragment *fragment_at(struct doctor *doctor, struct link_mode mode)
 {
-	facts_for_each(doctor, link, link)
-		if (link->device && !link->device->name && link->narrowing &&
-		    same_mode(link_mode(link), bandwidth->limit))
-			return link;
-	return NULL;
+	return fact_get(doctor, &fragment_type, mode_text(doctor, mode), NULL);
+}
+
+static void note_fragment(struct doctor *doctor, struct link *link)
+{
+	if (!link->device || link->device->name || !link->narrowing)
+		return;
+
+	struct fragment *fragment = fragment_at(doctor, link_mode(link));
+	fragment->link = fragment->link ?: link;
 }
 
 static struct finding *report_kernels_limit(struct doctor *doctor, struct link *link,
@@ -83,7 +95,7 @@ static struct finding *report_kernels_limit(struct doctor *doctor, struct link *
 		"no more, the slot is the limit; if it does, the link is degraded."
 	};
 	const struct bandwidth *bandwidth = &device->bandwidth;
-	struct link *fragment = same_fragment(doctor, bandwidth),
+	struct link *fragment = fragment_at(doctor, bandwidth->limit)->link,
 		    *narrow = bandwidth->limiter->link;
 	const char *text = doctor_text(
 		doctor, "%s can do %s, but the link at %s limits it to %s (%.3g Gb/s)",
@@ -132,6 +144,8 @@ static void follow_kernel(struct doctor *doctor, struct link *link, const struct
 
 void pcie_judge_paths(struct doctor *doctor)
 {
+	facts_for_each(doctor, link, link)
+		note_fragment(doctor, link);
 	facts_for_each(doctor, link, link)
 		link_for_each_end(link, end)
 			if (end->bandwidth.limit.width)

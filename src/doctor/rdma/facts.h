@@ -19,6 +19,7 @@ struct gid {
 
 struct gid *gid_get(struct doctor *doctor, struct subject *port, unsigned index,
 		    const struct line *line);
+const struct gid *gid_find(struct doctor *doctor, const struct subject *port, unsigned index);
 
 /* One run of a perftest program. Zero means that the paste does not say. */
 struct run {
@@ -131,9 +132,10 @@ struct symptom {
 	struct optional posted, completed; /* when perftest stopped */
 };
 
-/* What the kernel's log says of one interface's link. The key is its name. */
+/* What the kernel's log says of one interface's link. */
 struct link_history {
 	struct fact fact;
+	const char *interface;
 	bool up;
 	unsigned drops;
 	struct origin first_drop;

@@ -111,17 +111,15 @@ static const char *describe(struct doctor *doctor, const struct counter_set *set
 }
 
 /* A bit for each priority that has carried packets on this host. */
-static unsigned busy_priorities(struct doctor *doctor, const struct counter_set *near)
+static unsigned busy_priorities(struct doctor *doctor, const struct origin *origin)
 {
+	struct near near = near_facts(doctor, &counter_set_type, origin);
 	unsigned priorities = 0;
 
-	facts_for_each(doctor, counter_set, set) {
-		if (!may_share_host(&set->fact.origin, &near->fact.origin))
-			continue;
+	for (const struct counter_set *set; (set = near_next(&near));)
 		for (const struct counter *each = set->first; each; each = each->next_in_set)
 			if (each->class == COUNTS_PRIORITY && amount(set, each))
 				priorities |= 1u << each->priority;
-	}
 	return priorities;
 }
 
@@ -130,7 +128,8 @@ static void explain_loss(struct doctor *doctor, struct finding *finding,
 {
 	const struct counter *marks = largest(set, COUNTS_ECN_MARKS);
 	const struct counter *notices = largest(set, COUNTS_CONGESTION);
-	unsigned priorities = busy_priorities(doctor, set);
+	unsigned priorities = busy_priorities(doctor, &set->fact.origin);
+	struct near near = near_facts(doctor, &subject_type, &set->fact.origin);
 
 	if (priorities == 1)
 		finding_explain(doctor, finding,
@@ -140,9 +139,8 @@ static void explain_loss(struct doctor *doctor, struct finding *finding,
 			doctor, finding,
 			"no packet was ECN-marked, though there were %s: ECN may be off on the switch",
 			describe(doctor, set, notices));
-	facts_for_each(doctor, subject, end)
-		if (is_end(end) && value_of(end, PFC_PRIORITIES) && priorities &&
-		    may_share_host(&end->fact.origin, &set->fact.origin) &&
+	for (const struct subject *end; priorities && (end = near_next(&near));)
+		if (is_end(end) && value_of(end, PFC_PRIORITIES) &&
 		    !((unsigned)number_of(end, PFC_PRIORITIES) & priorities))
 			finding_explain(doctor, finding,
 					"PFC is on no priority that carries traffic");

@@ -125,12 +125,9 @@ static bool peer_was_unreachable(struct doctor *doctor)
 static void judge_choice(struct doctor *doctor, const struct gid_table *table, unsigned index,
 			 const struct origin *origin, bool failed)
 {
-	const struct gid *used = NULL;
+	const struct gid *used = gid_find(doctor, table->port, index);
 	const char *what;
 
-	facts_for_each(doctor, gid, gid)
-		if (gid->port == table->port && gid->index == index)
-			used = gid;
 	if (!used || family_of(&used->address) == FAMILY_EMPTY)
 		what = "empty";
 	else if (used->roce_version == 1)
@@ -191,29 +188,31 @@ static void judge_run(struct doctor *doctor, const struct run *run)
 /* A variable names no port, so the first of its host stands for all. */
 static void judge_variable(struct doctor *doctor, const struct gid_choice *choice)
 {
-	facts_for_each(doctor, gid_table, table) {
-		if (is_routable(table) &&
-		    may_share_host(&table->port->fact.origin, &choice->fact.origin)) {
-			judge_choice(doctor, table, choice->index, &choice->fact.origin,
-				     peer_was_unreachable(doctor));
-			return;
-		}
-	}
+	struct near near = near_begin(doctor, gid_table_type.name, &choice->fact.origin);
+	const struct gid_table *first = NULL;
+
+	for (const struct gid_table *table; (table = near_next(&near));)
+		first = table;
+	if (first)
+		judge_choice(doctor, first, choice->index, &choice->fact.origin,
+			     peer_was_unreachable(doctor));
 }
 
 void judge_gids(struct doctor *doctor)
 {
-	const struct gid_table *first_routable = NULL;
+	bool any_routable = false;
 
 	facts_for_each(doctor, gid, gid)
 		if (!gid->port->superseded)
 			add_to_table(doctor, gid);
-	facts_for_each(doctor, gid_table, table)
-		if (!first_routable && is_routable(table))
-			first_routable = table;
+	facts_for_each(doctor, gid_table, table) {
+		if (is_routable(table))
+			near_add(doctor, gid_table_type.name, &table->port->fact.origin, table);
+		any_routable |= is_routable(table);
+	}
 	facts_for_each(doctor, gid_table, table)
 		if (table->roce || table->best)
-			judge_table(doctor, table, first_routable);
+			judge_table(doctor, table, any_routable);
 	facts_for_each(doctor, run, run)
 		judge_run(doctor, run);
 	facts_for_each(doctor, gid_choice, choice)

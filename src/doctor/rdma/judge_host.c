@@ -61,9 +61,10 @@ static const struct need {
 
 static bool is_loaded(struct doctor *doctor, const struct module_list *list, const char *module)
 {
-	facts_for_each(doctor, module_list, other)
-		if (may_share_host(&list->fact.origin, &other->fact.origin) &&
-		    holds(other->names, module))
+	struct near near = near_facts(doctor, &module_list_type, &list->fact.origin);
+
+	for (const struct module_list *other; (other = near_next(&near));)
+		if (holds(other->names, module))
 			return true;
 	return false;
 }

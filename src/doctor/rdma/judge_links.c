@@ -8,6 +8,9 @@
 #define WORST_EFFECTIVE_BER 1e-12
 #define WORST_RAW_BER 1e-5
 
+#define UP_PORTS "ports that are up"
+#define UP_INTERFACES "interfaces that are up"
+
 enum { SDR_GBPS = 10, FIRST_MLXLINK_CABLE_OPCODE = 1024, FLAPS_FOR_A_FAULT = 5 };
 
 static const struct diagnosis port_down = { "rdma/port-down", SEVERITY_FAULT, LAYER_PHYSICAL };
@@ -46,10 +49,27 @@ static bool is_virtual(const struct subject *end)
 	return false;
 }
 
-static bool is_used(struct doctor *doctor, const struct subject *end)
+static void note_ends_in_use(struct doctor *doctor)
 {
-	facts_for_each(doctor, run, run)
-		if (!run_worked(run) && *run->device && port_of_run(doctor, run) == end)
+	facts_for_each(doctor, subject, end)
+		if (is_end(end) && link_status(end) == LINK_UP && !is_virtual(end))
+			near_add(doctor, end->kind == SUBJECT_PORT ? UP_PORTS : UP_INTERFACES,
+				 &end->fact.origin, end);
+	facts_for_each(doctor, run, run) {
+		struct subject *port = run_worked(run) ? NULL : port_of_run(doctor, run);
+
+		if (port)
+			port->failed_a_run = true;
+	}
+}
+
+static bool is_beside(struct doctor *doctor, const struct subject *end, const char *topic)
+{
+	struct near near = near_begin(doctor, topic, &end->fact.origin);
+
+	for (const struct subject *other; (other = near_next(&near));)
+		if (!on_different_hosts(end, other) &&
+		    !(other->number == end->number && other->number && !*end->name))
 			return true;
 	return false;
 }
@@ -57,13 +77,9 @@ static bool is_used(struct doctor *doctor, const struct subject *end)
 /* Most adapters have a port to spare. An RDMA port is not excused by a plain interface. */
 static bool is_spare(struct doctor *doctor, const struct subject *end)
 {
-	facts_for_each(doctor, subject, other)
-		if (is_end(other) && link_status(other) == LINK_UP && !is_virtual(other) &&
-		    (other->kind == SUBJECT_PORT || end->kind == SUBJECT_INTERFACE) &&
-		    !on_different_hosts(end, other) &&
-		    !(other->number == end->number && other->number && !*end->name))
-			return !is_used(doctor, end);
-	return false;
+	return !end->failed_a_run &&
+	       (is_beside(doctor, end, UP_PORTS) ||
+		(end->kind == SUBJECT_INTERFACE && is_beside(doctor, end, UP_INTERFACES)));
 }
 
 static const char *interface_name(const struct subject *end)
@@ -245,21 +261,22 @@ static void judge_history(struct doctor *doctor, const struct link_history *hist
 	if (!history->drops) {
 		if (history->up)
 			check_pass(doctor, dropped.id, "%s came up and stayed up",
-				   history->fact.key);
+				   history->interface);
 		return;
 	}
 
 	struct finding *finding =
 		finding_add(doctor, &dropped, &history->first_drop, "%s lost its link %u time%s%s",
-			    history->fact.key, history->drops, history->drops == 1 ? "" : "s",
+			    history->interface, history->drops, history->drops == 1 ? "" : "s",
 			    history->up ? "" : ", and the log ends with it down");
-	finding->where.device = history->fact.key;
+	finding->where.device = history->interface;
 	if (history->drops >= FLAPS_FOR_A_FAULT)
 		finding->severity = SEVERITY_FAULT;
 }
 
 void judge_links(struct doctor *doctor)
 {
+	note_ends_in_use(doctor);
 	facts_for_each(doctor, subject, end) {
 		if (!is_end(end) || is_virtual(end))
 			continue;

@@ -79,8 +79,7 @@ static void judge_end(struct doctor *doctor, const struct subject *end)
 
 static bool share_subnet(const struct subject *a, const struct subject *b)
 {
-	/* Hosts that have one address, as their container bridges do, are not each other's peers.
-	 */
+	/* Hosts with one address, as their container bridges have, are not each other's peers. */
 	if (number_of(a, SUBNET) && number_of(b, SUBNET))
 		return number_of(a, SUBNET) == number_of(b, SUBNET) &&
 		       strcmp(value_of(a, ADDRESS)->text, value_of(b, ADDRESS)->text);
@@ -93,10 +92,9 @@ static bool has_mtu(const struct subject *end, enum subject_kind kind)
 	return end->kind == kind && is_roce(end) && path_mtu_of(end);
 }
 
-static void report_mismatch(struct doctor *doctor, const struct subject *a, const struct subject *b)
+static void report_mismatch(struct doctor *doctor, const struct subject *small,
+			    const struct subject *large)
 {
-	const struct subject *small = path_mtu_of(a) < path_mtu_of(b) ? a : b;
-	const struct subject *large = small == a ? b : a;
 	struct finding *finding = subject_finding(doctor, &mismatch, small, mtu_source(small),
 						  "has path MTU %u, but %s at the other end has %u",
 						  path_mtu_of(small), subject_label(doctor, large),
@@ -105,26 +103,92 @@ static void report_mismatch(struct doctor *doctor, const struct subject *a, cons
 	cite_value(doctor, finding, large, mtu_source(large));
 }
 
-/* Two ends talk to each other if they are the only two, or if their addresses say so. */
-static void compare_ends(struct doctor *doctor, enum subject_kind kind)
+/* The ends of one subnet that have its largest path MTU, and the largest on another host. */
+struct network {
+	struct fact fact;
+	const struct subject *widest[2];
+};
+
+static FACT_TYPE(network);
+
+enum grouping { BY_SUBNET, BY_GID, BY_KIND, GROUPINGS };
+
+/* NULL if the end has no such address. */
+static struct network *network_of(struct doctor *doctor, const struct subject *end,
+				  enum grouping by)
 {
+	const uint32_t *gid = end->ipv4_gid ? end->ipv4_gid->address.s6_addr32 : NULL;
+	double number = by == BY_SUBNET ? number_of(end, SUBNET)
+			: by == BY_GID	? (gid ? ntohl(gid[3]) | UINT8_MAX : 0)
+					: 1;
+	char key[48];
+
+	snprintf(key, sizeof(key), "%d %d %a", end->kind, by, number);
+	return number ? fact_get(doctor, &network_type, key, NULL) : NULL;
+}
+
+static bool is_wider(const struct subject *end, const struct subject *than)
+{
+	return !than || path_mtu_of(end) > path_mtu_of(than);
+}
+
+static void join(struct network *network, const struct subject *end)
+{
+	const struct subject **widest = network->widest;
+	bool elsewhere = widest[0] && on_different_hosts(end, widest[0]);
+
+	if (is_wider(end, widest[0])) {
+		widest[1] = elsewhere ? widest[0] : widest[1];
+		widest[0] = end;
+	} else if (elsewhere && is_wider(end, widest[1])) {
+		widest[1] = end;
+	}
+}
+
+/* Two ends talk to each other if they are the only two, or if their addresses say so. */
+static const struct subject *wider_peer(struct doctor *doctor, const struct subject *end,
+					bool only_two)
+{
+	for (enum grouping by = 0; by < GROUPINGS; by++) {
+		const struct network *network = network_of(doctor, end, by);
+
+		for (size_t i = 0; network && i < ARRAY_SIZE(network->widest); i++) {
+			const struct subject *other = network->widest[i];
+
+			if (other && is_wider(other, end) && on_different_hosts(end, other) &&
+			    (only_two || share_subnet(end, other)))
+				return other;
+		}
+	}
+	return NULL;
+}
+
+/* Returns the end that has the largest path MTU, if any has one. */
+static const struct subject *compare_ends(struct doctor *doctor, enum subject_kind kind)
+{
+	const struct subject *widest = NULL;
 	size_t count = 0;
 
-	facts_for_each(doctor, subject, end)
-		count += has_mtu(end, kind);
 	facts_for_each(doctor, subject, end) {
 		if (!has_mtu(end, kind))
 			continue;
-		facts_for_each(doctor, subject, other) {
-			if (!has_mtu(other, kind) || path_mtu_of(other) <= path_mtu_of(end) ||
-			    !on_different_hosts(end, other))
-				continue;
-			if (count == 2 || share_subnet(end, other)) {
-				report_mismatch(doctor, end, other);
-				break;
-			}
+		count++;
+		widest = is_wider(end, widest) ? end : widest;
+		for (enum grouping by = 0; by < GROUPINGS; by++) {
+			struct network *network = network_of(doctor, end, by);
+
+			if (network)
+				join(network, end);
 		}
 	}
+	facts_for_each(doctor, subject, end) {
+		const struct subject *peer =
+			has_mtu(end, kind) ? wider_peer(doctor, end, count == 2) : NULL;
+
+		if (peer)
+			report_mismatch(doctor, end, peer);
+	}
+	return widest;
 }
 
 static void judge_run(struct doctor *doctor, const struct run *run)
@@ -153,15 +217,10 @@ static void judge_run(struct doctor *doctor, const struct run *run)
 }
 
 /* An ERNIC negotiates nothing: its QP's path MTU must be the host's. */
-static void judge_ernic(struct doctor *doctor, const struct core *qp)
+static void judge_ernic(struct doctor *doctor, const struct core *qp, const struct subject *widest)
 {
 	const struct reading *config = core_reading(qp, ERNIC_QP_CONFIG);
-	const struct subject *widest = NULL;
 
-	facts_for_each(doctor, subject, end)
-		if (has_mtu(end, SUBJECT_PORT) &&
-		    (!widest || path_mtu_of(end) > path_mtu_of(widest)))
-			widest = end;
 	if (!config || !widest || !(config->value & ERNIC_QP_ENABLE) ||
 	    ERNIC_QP_PATH_MTU(config->value) <= path_mtu_of(widest))
 		return;
@@ -175,7 +234,8 @@ static void judge_ernic(struct doctor *doctor, const struct core *qp)
 
 void judge_mtus(struct doctor *doctor)
 {
-	compare_ends(doctor, SUBJECT_PORT);
+	const struct subject *widest_port = compare_ends(doctor, SUBJECT_PORT);
+
 	compare_ends(doctor, SUBJECT_INTERFACE);
 	facts_for_each(doctor, subject, end)
 		if (is_roce(end))
@@ -184,5 +244,5 @@ void judge_mtus(struct doctor *doctor)
 		judge_run(doctor, run);
 	facts_for_each(doctor, core, core)
 		if (core->kind == CORE_ERNIC_QP)
-			judge_ernic(doctor, core);
+			judge_ernic(doctor, core, widest_port);
 }

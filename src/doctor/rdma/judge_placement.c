@@ -1,4 +1,6 @@
 /* Do interrupts and tests run on the CPUs nearest the adapter? */
+#include <inttypes.h>
+
 #include "doctor/rdma/rdma.h"
 
 enum { FEWEST_BUSY_INTERRUPTS = 4 };
@@ -13,9 +15,12 @@ static bool find_local_cpus(struct doctor *doctor, const struct subject *subject
 		read_cpu_list(list->text, cpus);
 		return true;
 	}
-	facts_for_each(doctor, numa_node, node) {
-		if (number && node->number == number->number &&
-		    may_share_host(&node->fact.origin, &number->origin)) {
+	if (!number)
+		return false;
+
+	struct near near = near_facts(doctor, &numa_node_type, &number->origin);
+	for (const struct numa_node *node; (node = near_next(&near));) {
+		if (node->number == number->number) {
 			*cpus = node->cpus;
 			return true;
 		}
@@ -41,7 +46,9 @@ static void judge_affinity(struct doctor *doctor, const struct subject *subject)
 
 	if (!find_local_cpus(doctor, subject, &local))
 		return;
-	facts_for_each(doctor, interrupt, interrupt) {
+
+	struct near near = near_facts(doctor, &interrupt_type, &subject->fact.origin);
+	for (const struct interrupt *interrupt; (interrupt = near_next(&near));) {
 		bool its = interrupt->device ? interrupt->device == subject : interrupt->of_adapter;
 
 		if (!its || !interrupt->allowed_origin.file)
@@ -52,7 +59,7 @@ static void judge_affinity(struct doctor *doctor, const struct subject *subject)
 				   subject_label(doctor, subject));
 			return;
 		}
-		example = example ?: interrupt;
+		example = interrupt;
 	}
 	if (example)
 		finding_cite(doctor,
@@ -61,30 +68,41 @@ static void judge_affinity(struct doctor *doctor, const struct subject *subject)
 			     &example->allowed_origin);
 }
 
+/* The busy interrupts of one host. */
+struct spread {
+	struct fact fact;
+	const struct interrupt *first;
+	bool several_cpus;
+};
+
+static FACT_TYPE(spread);
+
 static void judge_spread(struct doctor *doctor)
 {
 	static const struct diagnosis crowded = {
 		"rdma/interrupts-crowded", SEVERITY_WARNING, LAYER_HOST,
 		"Give each its own CPU, on the adapter's NUMA node, in /proc/irq/N/smp_affinity_list."
 	};
-	const struct interrupt *first = NULL;
-	unsigned busy = 0;
 
 	facts_for_each(doctor, interrupt, interrupt) {
 		if (!interrupt->busy)
 			continue;
-		first = first ?: interrupt;
-		busy++;
-		if (interrupt->busiest_cpu != first->busiest_cpu) {
+
+		struct spread *spread = fact_get(doctor, &spread_type,
+						 host_key(&interrupt->fact.origin, "").text, NULL);
+		spread->first = spread->first ?: interrupt;
+		spread->several_cpus |= interrupt->busiest_cpu != spread->first->busiest_cpu;
+	}
+	facts_for_each(doctor, spread, spread) {
+		if (spread->several_cpus)
 			check_pass(doctor, crowded.id,
 				   "several CPUs serve the adapter's interrupts");
-			return;
-		}
+		else if (spread->fact.count >= FEWEST_BUSY_INTERRUPTS)
+			finding_add(doctor, &crowded, &spread->first->fact.origin,
+				    "CPU %u serves all %" PRIu64
+				    " of the adapter's busy interrupts",
+				    spread->first->busiest_cpu, spread->fact.count);
 	}
-	if (busy >= FEWEST_BUSY_INTERRUPTS)
-		finding_add(doctor, &crowded, &first->fact.origin,
-			    "CPU %u serves all %u of the adapter's busy interrupts",
-			    first->busiest_cpu, busy);
 }
 
 static void judge_run(struct doctor *doctor, const struct run *run)

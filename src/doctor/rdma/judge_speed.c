@@ -1,10 +1,9 @@
 /* A perftest result against its ceiling, and the likeliest reason for a shortfall. */
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
-#include "doctor/joins.h"
 #include "doctor/rdma/rdma.h"
+#include "doctor/rdma/run_limits.h"
 
 #define GOOD_SHARE 0.9
 #define POOR_SHARE 0.7
@@ -46,36 +45,6 @@ struct speed {
 	bool line_known;
 };
 
-struct subject *port_of_run(struct doctor *doctor, const struct run *run)
-{
-	const struct subject *device =
-		subject_find(doctor, SUBJECT_DEVICE, run->device, &run->fact.origin);
-	struct subject *found = NULL;
-
-	for (struct subject *port = device ? device->next_port : NULL; port; port = port->next_port)
-		if (!found || port->number < found->number)
-			found = port;
-	return found;
-}
-
-/* The run's own port, or else the one rate that every end that is up agrees on. */
-static const struct subject *rated_end(struct doctor *doctor, const struct run *run)
-{
-	const struct subject *found = port_of_run(doctor, run);
-
-	if (found && number_of(found, RATE_GBPS) && link_status(found) != LINK_DOWN)
-		return found;
-	found = NULL;
-	facts_for_each(doctor, subject, end) {
-		if (!is_end(end) || !number_of(end, RATE_GBPS) || link_status(end) == LINK_DOWN)
-			continue;
-		if (found && number_of(found, RATE_GBPS) != number_of(end, RATE_GBPS))
-			return NULL;
-		found = end;
-	}
-	return found;
-}
-
 static bool is_infiniband(const struct speed *speed)
 {
 	if (speed->run->link_layer)
@@ -111,35 +80,15 @@ static void find_ceiling(struct speed *speed)
 	speed->ceiling_gbps = ceiling_on(speed, speed->line_gbps);
 }
 
-static bool fills(const struct speed *speed, double bus_gbps, double least_share)
-{
-	return speed->gbps >= bus_gbps * least_share && speed->gbps <= bus_gbps * MOST_BUS_SHARE;
-}
-
-/* The adapter's own PCIe link if it is known, or else any that the result just fills. */
-static const struct bus_limit *find_bus(struct doctor *doctor, const struct speed *speed)
-{
-	const struct value *address = speed->port ? value_of(speed->port, PCI_ADDRESS) : NULL;
-	const struct bus_limit *found = NULL;
-
-	facts_for_each(doctor, bus_limit, bus) {
-		const char *key = bus->fact.key ?: "";
-
-		if (bus->other_device || (address && *key && strcasecmp(key, address->text)))
-			continue;
-		if (fills(speed, bus->gbps, LEAST_BUS_SHARE) && (!found || bus->finding))
-			found = bus;
-	}
-	return found;
-}
-
 static bool blame_bus(struct doctor *doctor, const struct speed *speed)
 {
 	static const struct diagnosis bus_bound = {
 		"rdma/pcie-bound", SEVERITY_WARNING, LAYER_HOST,
 		"The network is not the limit. Use a wider or faster slot, if the adapter has the lanes."
 	};
-	const struct bus_limit *bus = find_bus(doctor, speed);
+	const struct bus_limit *bus =
+		limiting_bus(doctor, speed->run, speed->port, speed->gbps / MOST_BUS_SHARE,
+			     speed->gbps / LEAST_BUS_SHARE);
 
 	if (!bus || (speed->line_known && speed->gbps >= speed->ceiling_gbps * GOOD_SHARE) ||
 	    (!speed->line_known && !bus->finding &&
@@ -188,31 +137,14 @@ static bool blame(struct doctor *doctor, struct finding *slow, const char *reaso
 
 static bool blame_rate_limit(struct doctor *doctor, struct finding *slow, const struct speed *speed)
 {
-	facts_for_each(doctor, subject, subject) {
-		const struct value *limit = subject->values[RATE_LIMIT_GBPS];
+	const struct value *limit =
+		limiting_rate(doctor, speed->gbps / ROUNDING, speed->gbps / POOR_SHARE);
 
-		if (limit && speed->gbps > limit->number * POOR_SHARE &&
-		    speed->gbps < limit->number * ROUNDING) {
-			finding_cite(doctor, slow, &limit->origin);
-			return blame(doctor, slow, "a traffic class has a rate limit",
-				     "Lift it: 'mlnx_qos -i INTERFACE -r 0,0,0,0,0,0,0,0'.");
-		}
-	}
-	return false;
-}
-
-/* A result that fills the slower of two ports is no fault of the faster. */
-static const struct subject *slower_end(struct doctor *doctor, const struct speed *speed)
-{
-	facts_for_each(doctor, subject, end) {
-		double gbps =
-			is_end(end) && link_status(end) == LINK_UP ? number_of(end, RATE_GBPS) : 0;
-
-		if (gbps < number_of(speed->port, RATE_GBPS) && speed->gbps <= gbps &&
-		    on_different_hosts(end, speed->port))
-			return end;
-	}
-	return speed->port;
+	if (!limit)
+		return false;
+	finding_cite(doctor, slow, &limit->origin);
+	return blame(doctor, slow, "a traffic class has a rate limit",
+		     "Lift it: 'mlnx_qos -i INTERFACE -r 0,0,0,0,0,0,0,0'.");
 }
 
 static bool blame_test(struct doctor *doctor, struct finding *slow, const struct speed *speed)
@@ -224,7 +156,8 @@ static bool blame_test(struct doctor *doctor, struct finding *slow, const struct
 	if (run->outstanding_reads && run->outstanding_reads < DEEP_ENOUGH)
 		return blame(doctor, slow, "too few READs are in flight", "Run it with -o 16.");
 	for (size_t i = 0; i < ARRAY_SIZE(buses); i++)
-		if (fills(speed, buses[i].gbps, TYPICAL_BUS_SHARE))
+		if (speed->gbps >= buses[i].gbps * TYPICAL_BUS_SHARE &&
+		    speed->gbps <= buses[i].gbps * MOST_BUS_SHARE)
 			return blame(doctor, slow,
 				     doctor_text(doctor, "PCIe; this is what a link of %s carries",
 						 buses[i].links),
@@ -292,12 +225,11 @@ static void judge_bandwidth(struct doctor *doctor, const struct run *run, unsign
 {
 	struct speed speed = {
 		.run = run,
-		.port = rated_end(doctor, run),
 		.gbps = run->bandwidth.gbps / (run->both_ways ? 2 : 1) / (run->dual_port ? 2 : 1),
 	};
 	bool judged = has_line(run) && run->bandwidth.bytes >= SMALLEST_FULL_MESSAGE;
 
-	speed.port = speed.port ? slower_end(doctor, &speed) : NULL;
+	speed.port = limiting_port(doctor, run, speed.gbps);
 	find_ceiling(&speed);
 	add_figure(doctor,
 		   (struct figure){ .id = "goodput",
@@ -359,6 +291,7 @@ void judge_speed(struct doctor *doctor)
 {
 	unsigned bandwidths = 0, latencies = 0;
 
+	limits_survey(doctor);
 	facts_for_each(doctor, run, run) {
 		if (run->bandwidth.bytes)
 			judge_bandwidth(doctor, run, ++bandwidths);

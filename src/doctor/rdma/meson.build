@@ -4,6 +4,6 @@ doctor_sources += files(
   'judge_settings.c', 'judge_speed.c', 'judge_symptoms.c', 'rdma.c', 'read_counters.c',
   'read_ethernet.c', 'read_host.c', 'read_mellanox.c', 'read_messages.c', 'read_perftest.c',
   'read_ports.c', 'read_registers.c', 'read_sysfs.c', 'subjects.c',
-  'judge_board.c', 'read_board.c',
+  'judge_board.c', 'read_board.c', 'hosts.c', 'run_limits.c',
 )
 doctor_needs += [libm, ibverbs.partial_dependency(compile_args: true, includes: true)]

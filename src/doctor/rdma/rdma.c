@@ -52,33 +52,40 @@ struct said {
 
 static FACT_TYPE(said);
 
-static bool on_one_host(const struct where *a, const struct where *b)
+static bool is_new(struct doctor *doctor, const char *key)
 {
-	return may_share_host(&(struct origin){ .file = a->file ?: "", .host = a->host },
-			      &(struct origin){ .file = b->file ?: "", .host = b->host });
+	const struct said *said = fact_get(doctor, &said_type, key, NULL);
+
+	return said->fact.count == 1;
 }
 
-static struct finding *find_cause(struct doctor *doctor, const struct echo *rule,
-				  const struct finding *echo)
+/* Under ANY_HOST, all are of one place. */
+static struct origin place_of(const struct echo *rule, const struct finding *finding)
 {
-	for (size_t i = 0; i < MOST_CAUSES && rule->causes[i]; i++)
-		for (struct finding *cause = NULL;
-		     (cause = finding_next(doctor, rule->causes[i], cause));)
-			if (cause != echo && cause->severity != SEVERITY_NOTE &&
-			    (rule->reach == ANY_HOST || on_one_host(&cause->where, &echo->where)))
-				return cause;
-	return NULL;
+	if (rule->reach == ANY_HOST)
+		return (struct origin){ .file = "" };
+	return (struct origin){ .file = finding->where.file ?: "", .host = finding->where.host };
 }
 
-static void fold_all(struct doctor *doctor, const struct echo *rule)
+/* The first of that glob's findings at each place is the one that takes the echoes. */
+static void fold_into(struct doctor *doctor, const struct echo *rule, const char *causes)
 {
+	const char *topic = doctor_text(doctor, "%s from %s", rule->id, causes);
+
+	for (struct finding *cause = NULL; (cause = finding_next(doctor, causes, cause));) {
+		const struct origin place = place_of(rule, cause);
+
+		if (cause->severity != SEVERITY_NOTE &&
+		    is_new(doctor, host_key(&place, topic).text))
+			near_add(doctor, topic, &place, cause);
+	}
 	for (struct finding *echo = NULL; (echo = finding_next(doctor, rule->id, echo));) {
-		struct finding *cause = find_cause(doctor, rule, echo);
+		const struct origin place = place_of(rule, echo);
+		struct near near = near_begin(doctor, topic, &place);
+		struct finding *cause = near_next(&near);
 
-		if (cause)
+		if (cause && cause != echo)
 			finding_fold(doctor, cause, echo);
-		else if (rule->reach == ANY_HOST)
-			return;
 	}
 }
 
@@ -95,7 +102,8 @@ static struct finding *first_fault(struct doctor *doctor)
 static void fold_echoes(struct doctor *doctor)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(echoes); i++)
-		fold_all(doctor, &echoes[i]);
+		for (size_t j = 0; j < MOST_CAUSES && echoes[i].causes[j]; j++)
+			fold_into(doctor, &echoes[i], echoes[i].causes[j]);
 
 	for (size_t i = 0; i < ARRAY_SIZE(aftermath) && first_fault(doctor); i++)
 		for (struct finding *echo = NULL;
@@ -109,9 +117,8 @@ static void withdraw_repeats(struct doctor *doctor)
 	for (struct finding *finding = NULL; (finding = finding_next(doctor, "rdma/*", finding));) {
 		const char *key = doctor_text(doctor, "%s/%s/%s", finding->where.host ?: "",
 					      finding->where.file ?: "", finding->summary);
-		const struct said *said = fact_get(doctor, &said_type, key, NULL);
 
-		if (said->fact.count > 1)
+		if (!is_new(doctor, key))
 			finding_withdraw(finding);
 	}
 }

@@ -76,12 +76,14 @@ static bool take_cm_event(struct doctor *doctor, void *state UNUSED, const struc
 
 static bool take_link_event(struct doctor *doctor, void *state UNUSED, const struct match *match)
 {
-	struct link_history *history =
-		fact_get(doctor, &link_history_type, match->group[1], &match->line->origin);
+	const struct origin *origin = &match->line->origin;
+	struct link_history *history = fact_get(doctor, &link_history_type,
+						host_key(origin, match->group[1]).text, origin);
 	bool up = *match->group[2] == 'u';
 
+	history->interface = history->interface ?: doctor_text(doctor, "%s", match->group[1]);
 	if (history->up && !up && !history->drops++)
-		history->first_drop = origin_keep(doctor, &match->line->origin);
+		history->first_drop = origin_keep(doctor, origin);
 	history->up = up;
 	return true;
 }

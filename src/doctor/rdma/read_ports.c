@@ -15,14 +15,26 @@ struct ibstat {
 
 FACT_TYPE(gid);
 
+static struct gid_key {
+	char text[48];
+} gid_key(const struct subject *port, unsigned index)
+{
+	struct gid_key key;
+
+	snprintf(key.text, sizeof(key.text), "%p/%u", (const void *)port, index);
+	return key;
+}
+
+const struct gid *gid_find(struct doctor *doctor, const struct subject *port, unsigned index)
+{
+	return fact_find(doctor, &gid_type, gid_key(port, index).text);
+}
+
 struct gid *gid_get(struct doctor *doctor, struct subject *port, unsigned index,
 		    const struct line *line)
 {
-	char key[48];
+	struct gid *gid = fact_get(doctor, &gid_type, gid_key(port, index).text, &line->origin);
 
-	snprintf(key, sizeof(key), "%p/%u", (void *)port, index);
-
-	struct gid *gid = fact_get(doctor, &gid_type, key, &line->origin);
 	gid->port = port;
 	gid->index = index;
 	return gid;

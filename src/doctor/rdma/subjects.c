@@ -7,14 +7,7 @@
 
 enum { MOST_NAME_BYTES = 64, MOST_NAMESAKES = 64 };
 
-/* Heads the list of those that share a kind and a name, the latest first. */
-struct namesakes {
-	struct fact fact;
-	struct subject *latest;
-};
-
 FACT_TYPE(subject, 8192);
-static FACT_TYPE(namesakes);
 
 /* The first word that the text holds gives its number. */
 static const struct word {
@@ -74,15 +67,32 @@ static void store(struct doctor *doctor, struct subject *subject, enum attribute
 	subject->values[attribute] = kept;
 }
 
-static void supersede_earlier_look(struct subject *device)
+/* Those that share a kind and a name are filed together. */
+static struct topic {
+	char text[MOST_NAME_BYTES + 2];
+} namesakes(enum subject_kind kind, const char *name)
 {
-	struct subject *other = device->namesake;
+	struct topic topic;
 
-	for (int i = 0; other && i < MOST_NAMESAKES; i++, other = other->namesake)
-		if (other->values[GUID] &&
-		    may_share_host(&other->fact.origin, &device->fact.origin))
+	snprintf(topic.text, sizeof(topic.text), "%d%s", kind, name);
+	for (char *letter = topic.text; *letter; letter++)
+		*letter = tolower((unsigned char)*letter);
+	return topic;
+}
+
+static void supersede_earlier_look(struct doctor *doctor, const struct subject *device)
+{
+	struct near near = near_begin(doctor, namesakes(device->kind, device->name).text,
+				      &device->fact.origin);
+	struct subject *other;
+	bool earlier = false;
+
+	for (int i = 0; i < MOST_NAMESAKES && (other = near_next(&near)); i++) {
+		if (earlier && other->values[GUID])
 			other->superseded |=
 				!strcmp(other->values[GUID]->text, device->values[GUID]->text);
+		earlier |= other == device;
+	}
 }
 
 void subject_set(struct doctor *doctor, struct subject *subject, enum attribute attribute,
@@ -91,51 +101,13 @@ void subject_set(struct doctor *doctor, struct subject *subject, enum attribute 
 	store(doctor, subject, attribute,
 	      &(struct value){ text, number_in(attribute, text), line->origin });
 	if (attribute == GUID && subject->values[GUID])
-		supersede_earlier_look(subject);
+		supersede_earlier_look(doctor, subject);
 }
 
 void subject_set_number(struct doctor *doctor, struct subject *subject, enum attribute attribute,
 			double number, const struct line *line)
 {
 	store(doctor, subject, attribute, &(struct value){ "", number, line->origin });
-}
-
-static size_t folder_length(const char *file)
-{
-	const char *slash = strrchr(file, '/');
-
-	return slash ? slash - file : 0;
-}
-
-bool may_share_host(const struct origin *a, const struct origin *b)
-{
-	if (a->host && b->host)
-		return a->host == b->host;
-	return folder_length(a->file) == folder_length(b->file) &&
-	       !strncmp(a->file, b->file, folder_length(a->file));
-}
-
-struct host_key host_key(const struct origin *origin, const char *name)
-{
-	struct host_key key;
-
-	if (origin->host)
-		snprintf(key.text, sizeof(key.text), "%s %s", name, origin->host);
-	else
-		snprintf(key.text, sizeof(key.text), "%s %.*s/", name,
-			 (int)folder_length(origin->file), origin->file);
-	return key;
-}
-
-static struct namesakes *namesakes_of(struct doctor *doctor, enum subject_kind kind,
-				      const char *name)
-{
-	char key[MOST_NAME_BYTES + 2];
-
-	snprintf(key, sizeof(key), "%d%s", kind, name);
-	for (char *letter = key; *letter; letter++)
-		*letter = tolower((unsigned char)*letter);
-	return fact_get(doctor, &namesakes_type, key, NULL);
 }
 
 /* This tool's sighting, or else a free one. The last is shared, should a tool be too many. */
@@ -154,20 +126,20 @@ static bool is_free_for(struct subject *subject, const struct cursor *tool,
 {
 	const struct sighting *sighting = tool ? sighting_by(subject, tool) : NULL;
 
-	if (subject->superseded || !may_share_host(&subject->fact.origin, origin))
+	if (subject->superseded)
 		return false;
 	return !sighting || !sighting->tool || sighting->block == tool->block ||
 	       (origin->host && subject->fact.origin.host);
 }
 
 /* The latest from the same file, or else the latest. */
-static struct subject *choose(const struct namesakes *namesakes, const struct cursor *tool,
-			      const struct origin *origin)
+static struct subject *choose(struct doctor *doctor, enum subject_kind kind, const char *name,
+			      const struct cursor *tool, const struct origin *origin)
 {
-	struct subject *subject = namesakes->latest, *chosen = NULL;
+	struct near near = near_begin(doctor, namesakes(kind, name).text, origin);
+	struct subject *subject, *chosen = NULL;
 
-	for (int i = 0; subject && (!tool || i < MOST_NAMESAKES);
-	     i++, subject = subject->namesake) {
+	for (int i = 0; (!tool || i < MOST_NAMESAKES) && (subject = near_next(&near)); i++) {
 		if (!is_free_for(subject, tool, origin))
 			continue;
 		if (subject->fact.origin.file == origin->file)
@@ -180,7 +152,7 @@ static struct subject *choose(const struct namesakes *namesakes, const struct cu
 struct subject *subject_find(struct doctor *doctor, enum subject_kind kind, const char *name,
 			     const struct origin *near)
 {
-	return *name ? choose(namesakes_of(doctor, kind, name), NULL, near) : NULL;
+	return *name ? choose(doctor, kind, name, NULL, near) : NULL;
 }
 
 void cursor_begin(struct cursor *cursor, const struct line *line)
@@ -199,17 +171,14 @@ void cursor_follow(struct cursor *cursor, const struct line *line)
 static struct subject *open_named(struct doctor *doctor, struct cursor *cursor,
 				  enum subject_kind kind, const char *name, const struct line *line)
 {
-	struct namesakes *namesakes = namesakes_of(doctor, kind, name);
-
 	cursor_follow(cursor, line);
 
-	struct subject *subject = *name ? choose(namesakes, cursor, &line->origin) : NULL;
+	struct subject *subject = *name ? choose(doctor, kind, name, cursor, &line->origin) : NULL;
 	if (!subject) {
 		subject = fact_add(doctor, &subject_type, NULL, &line->origin);
 		subject->kind = kind;
 		subject->name = doctor_text(doctor, "%s", name);
-		subject->namesake = namesakes->latest == subject ? NULL : namesakes->latest;
-		namesakes->latest = subject;
+		near_add(doctor, namesakes(kind, name).text, &line->origin, subject);
 	}
 	*sighting_by(subject, cursor) = (struct sighting){ cursor, cursor->block };
 	cursor->given = 0;

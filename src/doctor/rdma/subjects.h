@@ -8,6 +8,7 @@
 #pragma once
 
 #include "doctor/domain.h"
+#include "doctor/rdma/hosts.h"
 
 enum subject_kind { SUBJECT_DEVICE, SUBJECT_PORT, SUBJECT_INTERFACE };
 
@@ -87,8 +88,8 @@ struct subject {
 	struct subject *port;		     /* the reverse */
 
 	const struct gid *ipv4_gid; /* a port's, once judge_gids() has run */
+	bool failed_a_run;	    /* a port's, once judge_links() has run */
 
-	struct subject *namesake; /* the one before, of this kind and name */
 	struct sighting {
 		const struct cursor *tool;
 		uint64_t block;
@@ -141,14 +142,6 @@ void command_argument(const struct line *line, char *name, size_t bytes);
 
 /* For rules. Ties each port to its interface; call it first. */
 void subjects_join(struct doctor *doctor);
-
-/* Whether nothing says that they are from different hosts: a prompt, or else the folder. */
-bool may_share_host(const struct origin *a, const struct origin *b);
-
-/* A key for a fact of which each host has its own. */
-struct host_key {
-	char text[512];
-} host_key(const struct origin *origin, const char *name);
 
 /* The likeliest one of that name for evidence from `near`, or NULL. */
 struct subject *subject_find(struct doctor *doctor, enum subject_kind kind, const char *name,
