@@ -151,6 +151,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(each_worse_thing_decides_the_verdict, begin, end),
 		cmocka_unit_test_setup_teardown(text_leads_with_the_first_fault, begin, end),
+		cmocka_unit_test_setup_teardown(
+			a_finding_names_its_host_and_the_whole_of_its_line_number, begin, end),
 		cmocka_unit_test_setup_teardown(a_long_group_folds_its_passes_but_not_its_failures,
 						begin, end),
 		cmocka_unit_test_setup_teardown(json_leaves_out_what_is_unknown, begin, end),
