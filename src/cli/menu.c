@@ -53,6 +53,11 @@ int menu_run(const char *program, const struct command *commands, int argc, char
 			return command->main(argc - 1, argv + 1);
 	if (strcmp(word, "--help") && strcmp(word, "-h") && strcmp(word, "help"))
 		return refuse(program, commands, argv + 1);
+	if (argc > 2 && *argv[2] != '-') { /* "help test" is "test --help" */
+		argv[1] = argv[2];
+		argv[2] = "--help";
+		return menu_run(program, commands, argc, argv);
+	}
 	print_usage(program, commands, stdout);
 	return 0;
 }

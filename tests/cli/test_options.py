@@ -37,6 +37,12 @@ def test_a_slip_in_any_option_is_corrected(linkrig, command):
 
 
 @every_command
+def test_help_is_also_a_word_before_the_command(linkrig, command):
+    asked = run(linkrig, "help", *command.split(), "false").check()
+    assert asked.stdout == help_of(linkrig, command)
+
+
+@every_command
 def test_help_fits_a_hundred_columns(linkrig, command):
     assert max(map(len, help_of(linkrig, command).splitlines())) <= 100
 
