@@ -46,3 +46,13 @@ def test_a_slow_run_is_put_down_to_its_own_hosts_slot(linkrig):
     found = diagnose(linkrig, text=on_each(1, ROCE_100 + bandwidth(28)) + on_each(3, NARROW))
     assert hosts_with(found, "pcie/downgraded") == [
         ("node0", "fault"), ("node1", "warning"), ("node2", "warning")]
+
+
+def test_a_port_is_spare_beside_its_own_card_and_not_beside_a_namesake(linkrig):
+    def card(*states):
+        return "CA 'mlx4_0'\n" + "".join(f"\tPort {number}:\n\t\tState: {state}\n"
+                                         for number, state in enumerate(states, 1))
+
+    found = diagnose(linkrig, text=card("Active", "Down") * 3 + card("Down"))
+    assert [finding["where"]["line"] for finding in found.report["findings"]
+            if finding["id"] == "rdma/port-down" and finding["severity"] == "fault"] == [18]

@@ -93,6 +93,12 @@ def cluster(*cases):
                                  for n in range(count))
 
 
+def nameless_hosts(count):
+    """As a loop of `ssh HOST ibstat` prints them. Every other port is down."""
+    return "".join(f"CA 'mlx5_0'\n\tPort 1:\n\t\tState: {'Down' if n % 2 else 'Active'}\n"
+                   for n in range(count))
+
+
 def waveform(signals, changes=1):
     return (each("$var wire 6 t{0} link{0}_ltssm $end\n", "$timescale 1 us $end\n")(signals)
             + each("#{0}0\nb10001 t0\n#{0}5\nb1101 t0\n", "$enddefinitions $end\n")(changes))
@@ -156,6 +162,7 @@ STREAMED = {
     "an archive of many hosts": Input(DOCTOR, members, 4000),
     "ports that are down": Input(
         DOCTOR, each("CA 'mlx5_{}'\n\tPort 1:\n\t\tState: Down\n"), 4000),
+    "hosts with no names": Input(DOCTOR, nameless_hosts, 4000),
     "a cluster's spare ports": Input(DOCTOR, cluster("spare-port-is-used"), 2000),
     "a cluster's subnets": Input(DOCTOR, cluster("mtu-by-subnet"), 2000),
     "a cluster's GIDs": Input(DOCTOR, cluster("gid-v1", "gid-nccl"), 2000),

@@ -49,12 +49,31 @@ static bool is_virtual(const struct subject *end)
 	return false;
 }
 
+/* Ends that are up, with one name and no host to tell them apart. The first stands for all. */
+struct namesakes {
+	struct fact fact;
+};
+
+static FACT_TYPE(namesakes);
+
+static void note_up(struct doctor *doctor, struct subject *end)
+{
+	const char *name = doctor_text(doctor, "%d %u %s", end->kind, end->number, end->name);
+	const struct namesakes *namesakes =
+		fact_get(doctor, &namesakes_type, host_key(&end->fact.origin, name).text, NULL);
+
+	if (end->device)
+		end->device->has_port_up = true;
+	if (namesakes->fact.count == 1)
+		near_add(doctor, end->kind == SUBJECT_PORT ? UP_PORTS : UP_INTERFACES,
+			 &end->fact.origin, end);
+}
+
 static void note_ends_in_use(struct doctor *doctor)
 {
 	facts_for_each(doctor, subject, end)
 		if (is_end(end) && link_status(end) == LINK_UP && !is_virtual(end))
-			near_add(doctor, end->kind == SUBJECT_PORT ? UP_PORTS : UP_INTERFACES,
-				 &end->fact.origin, end);
+			note_up(doctor, end);
 	facts_for_each(doctor, run, run) {
 		struct subject *port = run_worked(run) ? NULL : port_of_run(doctor, run);
 
@@ -78,7 +97,7 @@ static bool is_beside(struct doctor *doctor, const struct subject *end, const ch
 static bool is_spare(struct doctor *doctor, const struct subject *end)
 {
 	return !end->failed_a_run &&
-	       (is_beside(doctor, end, UP_PORTS) ||
+	       ((end->device && end->device->has_port_up) || is_beside(doctor, end, UP_PORTS) ||
 		(end->kind == SUBJECT_INTERFACE && is_beside(doctor, end, UP_INTERFACES)));
 }
 

@@ -89,6 +89,7 @@ struct subject {
 
 	const struct gid *ipv4_gid; /* a port's, once judge_gids() has run */
 	bool failed_a_run;	    /* a port's, once judge_links() has run */
+	bool has_port_up;	    /* a device's, likewise */
 
 	struct sighting {
 		const struct cursor *tool;
