@@ -168,6 +168,7 @@ CASES = {
     "mtu-by-subnet": Case(addresses("a", 1, 9000) + addresses("b", 2, 1500), "fail",
                           "mtu-mismatch", "eth2 has path MTU 1024"),
     "mtu-of-other-subnets": Case(addresses("a", 1, 9000) + addresses("b", 130, 1500), "pass"),
+    "mtu-past-32-bits": Case(addresses("a", 1, 9000) + addresses("b", 2, 2**32 + 1500), "pass"),
     "mtu-forced": Case(devinfo(1024) + header() + failed(12), "fail", "mtu-mismatch", "used"),
     "mtu-ernic": Case(devinfo(1024) + ernic(QPCONFi=0x401), "fail", "mtu-mismatch", "QP 2"),
 
@@ -177,6 +178,8 @@ CASES = {
     "gid-v1": Case(header(index=4) + failed(12) + ROUTED_GIDS, "fail", "gid-wrong", "use index 5"),
     "gid-empty": Case(ROUTED_GIDS + header(index=3) + "Failed to modify QP 17 to RTR\n", "fail",
                       "gid-wrong", "empty"),
+    "gid-past-32-bits": Case(ROUTED_GIDS + f"$ ib_write_bw -d mlx5_0 -x {2**32 + 4} peer\n"
+                             + failed(12), "fail", "no-answer"),
     "gid-right": Case(ROUTED_GIDS + header(index=5) + failed(12), "fail", "no-answer"),
     "gid-v1-that-works": Case(ROUTED_GIDS + bandwidth(97, index=0), "pass"),
     "gid-kinds": Case(header(kinds=(4, 6)) + failed(12), "fail", "gid-wrong", "different kinds"),

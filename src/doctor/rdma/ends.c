@@ -1,4 +1,5 @@
 /* Subjects as rules see them: a port, its device and its interface are one end of a link. */
+#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -50,6 +51,13 @@ double number_of(const struct subject *subject, enum attribute attribute)
 	const struct value *value = value_of(subject, attribute);
 
 	return value ? value->number : 0;
+}
+
+unsigned unsigned_of(const struct subject *subject, enum attribute attribute)
+{
+	double number = number_of(subject, attribute);
+
+	return number >= 0 && number <= UINT_MAX ? number : 0;
 }
 
 const char *subject_label(struct doctor *doctor, const struct subject *subject)

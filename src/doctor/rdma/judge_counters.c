@@ -141,7 +141,7 @@ static void explain_loss(struct doctor *doctor, struct finding *finding,
 			describe(doctor, set, notices));
 	for (const struct subject *end; priorities && (end = near_next(&near));)
 		if (is_end(end) && value_of(end, PFC_PRIORITIES) &&
-		    !((unsigned)number_of(end, PFC_PRIORITIES) & priorities))
+		    !(unsigned_of(end, PFC_PRIORITIES) & priorities))
 			finding_explain(doctor, finding,
 					"PFC is on no priority that carries traffic");
 }

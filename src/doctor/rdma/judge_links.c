@@ -130,7 +130,7 @@ static const char *explain_down(struct doctor *doctor, const struct subject *end
 		return "Set the same speed, FEC and auto-negotiation at both ends, with ethtool or "
 		       "mlxlink, and see that the far port is enabled.";
 	}
-	switch ((enum physical_state)number_of(end, PHYSICAL_STATE)) {
+	switch ((enum physical_state)unsigned_of(end, PHYSICAL_STATE)) {
 	case PHYSICAL_POLLING:
 		*why = "it is Polling, and no peer answers";
 		return "See that the cable's far end is in a port that is powered and enabled, and "

@@ -35,7 +35,7 @@ static enum attribute mtu_source(const struct subject *end)
 /* 0 if it is not known. */
 static unsigned path_mtu_of(const struct subject *end)
 {
-	unsigned mtu = number_of(end, mtu_source(end));
+	unsigned mtu = unsigned_of(end, mtu_source(end));
 
 	return mtu && mtu_source(end) == INTERFACE_MTU ? path_mtu_for_interface(mtu) : mtu;
 }
@@ -53,8 +53,8 @@ static void explain_cost(struct doctor *doctor, struct finding *finding, unsigne
 /* A plain interface may carry no RoCE, unless its MTU shows that someone meant it to. */
 static void judge_end(struct doctor *doctor, const struct subject *end)
 {
-	unsigned path_mtu = path_mtu_of(end), mtu = number_of(end, INTERFACE_MTU);
-	unsigned largest = number_of(end, LARGEST_PATH_MTU) ?: LARGEST;
+	unsigned path_mtu = path_mtu_of(end), mtu = unsigned_of(end, INTERFACE_MTU);
+	unsigned largest = unsigned_of(end, LARGEST_PATH_MTU) ?: LARGEST;
 	bool just_short = mtu >= LARGEST && path_mtu < LARGEST;
 	struct finding *finding;
 

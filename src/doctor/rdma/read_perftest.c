@@ -22,14 +22,14 @@ struct perftest {
 
 FACT_TYPE(run, 2048);
 
-/* The number after the first of these options that the command has. */
+/* The number after the first of these options that the command has. All are indexes. */
 static struct optional option_value(const char *command, const char *const options[])
 {
 	for (; *options; options++) {
 		const char *at = strstr(command, *options);
 		double value;
 
-		if (at && units_scan_decimal(at + strlen(*options), &value))
+		if (at && units_scan_decimal(at + strlen(*options), &value) && value <= UINT16_MAX)
 			return KNOWN(value);
 	}
 	return (struct optional){ 0 };

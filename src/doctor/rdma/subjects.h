@@ -154,6 +154,7 @@ bool is_end(const struct subject *subject);
 /* Looks also at a port's device and interface. NULL, or 0, if no tool told. */
 const struct value *value_of(const struct subject *subject, enum attribute attribute);
 double number_of(const struct subject *subject, enum attribute attribute);
+unsigned unsigned_of(const struct subject *subject, enum attribute attribute); /* 0 if too large */
 
 /* "mlx5_0 port 1". */
 const char *subject_label(struct doctor *doctor, const struct subject *subject);
