@@ -9,6 +9,7 @@ from pcie_machines import (AUTONOMOUS, CACHE, CXL, CXL_MEMORY, DEVICE, DISPLAY, 
 from test_rdma_rules import assert_survives_mess
 
 from support.doctor import diagnose
+from support.needs import need
 from support.process import run
 
 RX_ERROR, BAD_TLP, REPLAY_TIMEOUT = 1, 1 << 6, 1 << 12
@@ -359,8 +360,7 @@ def test_a_card_with_no_driver_in_a_cxl_slot(linkrig, tmp_path, klass, severity)
 
 @pytest.mark.parametrize("tool", ["hexdump", "hexdump -C", "od -Ax -tx4", "od -Ax -tx1z -v", "xxd"])
 def test_other_tools_hex(linkrig, tmp_path, tool):
-    if run("which", tool.split()[0]).status:
-        pytest.skip(f"{tool} is not installed")
+    need(tool.split()[0])
     (tmp_path / "config").write_bytes(space(ENDPOINT, "8x4", lanes=4))
     text = run(*tool.split(), tmp_path / "config").check().stdout
     expect(diagnose(linkrig, text=f"$ {tool} /sys/bus/pci/devices/{DEVICE}/config\n{text}"),

@@ -2,10 +2,10 @@
 import contextlib
 import signal
 
-import pytest
 from pcie_machines import DEVICE, ENDPOINT, PORT, ROOT, TRAINING, space
 
 from support.hosts import AM_ROOT
+from support.needs import missing
 from support.process import Process, run
 
 EMPTY_PORT = "0000:00:02.0"
@@ -32,7 +32,7 @@ def watching(linkrig, folder):
     mount = ["sh", "-c", 'mount --bind "$0" /sys/bus/pci/devices && exec "$@"', folder]
     trial = run(*UNSHARE, *mount, "true")
     if trial.status:
-        pytest.skip(f"cannot stand in for sysfs: {trial.stderr}")
+        missing(f"cannot stand in for sysfs: {trial.stderr}")
     put(folder, PORT, port())
     put(folder, DEVICE, space(ENDPOINT, "16x16"))
     put(folder, EMPTY_PORT, empty_port(0))

@@ -34,6 +34,8 @@ def test_the_second_command(tmp_path):
     result = in_fresh_debian("bookworm", clone(tmp_path), README[1]).check()
     print(result.stdout)
     assert re.fullmatch(r"[1-9]\d+ passed, 0 failed", result.stdout.splitlines()[-1])
+    # It installs every program that it needs, but for the one that Debian does not have.
+    assert set(re.findall(r"\((\S+) is not installed\)", result.stdout)) <= {"micromamba"}
 
 
 def test_the_package(packages):

@@ -7,6 +7,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from support.hosts import AM_ROOT
+from support.needs import missing
 from support.page import Page
 from support.process import run
 
@@ -100,6 +101,6 @@ def test_a_full_disk_leaves_no_part_of_a_file_and_no_old_verdict(linkrig, scratc
                  '"$0" test --only link/ --report . >/dev/null; echo "status $?"; ls -A',
                  linkrig, scratch)
     if result.status:
-        pytest.skip(f"cannot mount a small disk: {result.stderr}")
+        missing(f"cannot mount a small disk: {result.stderr}")
     assert result.stdout == "status 2\n"
     assert "report.html: No space left on device" in result.stderr
