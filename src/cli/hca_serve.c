@@ -75,12 +75,14 @@ static int parse_options(int argc, char **argv, struct request *request, struct 
 	return rc;
 }
 
-static int serve_guest(struct qemu *qemu, struct orders *orders, struct error *err)
+static int serve_guest(struct qemu *qemu, struct orders *orders, const char *socket,
+		       struct error *err)
 {
 	volatile sig_atomic_t *stopped = signals_defer();
 	uint64_t start_ns = clock_now_ns(), next_look_ns = 0;
 	int rc = 0;
 
+	fprintf(stderr, "linkrig hca serve: waiting for QEMU at %s\n", socket);
 	while (rc >= 0 && !*stopped && !orders->quits) {
 		uint64_t now_ns = clock_now_ns() - start_ns;
 
@@ -108,8 +110,7 @@ static int cable_and_serve(const struct request *request, struct model_watch *wa
 	if (!orders.cable)
 		return error_set(err, ENOMEM, "cannot make the cable: out of memory");
 	card_inject(orders.cards[0], &request->model.fault);
-	fprintf(stderr, "linkrig hca serve: waiting for QEMU at %s\n", request->socket);
-	int rc = serve_guest(qemu, &orders, err);
+	int rc = serve_guest(qemu, &orders, request->socket, err);
 
 	for (unsigned i = 0; i < MODEL_CARDS; i++)
 		model_judge_card(watch->report, i, card_status(orders.cards[i]));

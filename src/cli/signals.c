@@ -5,7 +5,9 @@
 
 #include "base/macros.h"
 
-static volatile sig_atomic_t deferring, interrupted;
+typedef void handler_fn(int number, siginfo_t *info, void *context);
+
+static volatile sig_atomic_t deferring, interrupted, keystrokes;
 
 static void end_by(int number)
 {
@@ -16,25 +18,32 @@ static void end_by(int number)
 	raise(number);
 }
 
-static void on_interrupt(int number)
+/*
+ * Only a terminal's signals, which the kernel sends, count as insisting. A program may repeat one
+ * request: timeout(1) signals its child, and then its whole group.
+ */
+static void on_interrupt(int number, siginfo_t *info, void *context UNUSED)
 {
-	if (deferring && !interrupted)
-		interrupted = number;
-	else
+	keystrokes += info->si_code == SI_KERNEL;
+	if (!deferring || keystrokes > 1)
 		end_by(number);
+	else if (!interrupted)
+		interrupted = number;
 }
 
-static void on_failed_write(int number UNUSED)
+static void on_failed_write(int number UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
 {
 }
 
-static void set_handler(int number, void (*handler)(int))
+static void set_handler(int number, handler_fn *handler)
 {
-	sigaction(number, &(struct sigaction){ .sa_handler = handler }, NULL);
+	struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO };
+
+	sigaction(number, &action, NULL);
 }
 
 /* A shell starts a background job with some signals ignored, and `run` must pass that on. */
-static void catch_unless_ignored(int number, void (*handler)(int))
+static void catch_unless_ignored(int number, handler_fn *handler)
 {
 	struct sigaction old;
 

@@ -10,8 +10,8 @@
 void signals_prepare(void);
 
 /*
- * For a command that has something to stop or to report: the first SIGINT or SIGTERM only sets the
- * flag that this returns, and a second one ends the program.
+ * For a command that has something to stop or to report: SIGINT and SIGTERM only set the flag that
+ * this returns. A second Ctrl-C at the terminal ends the program.
  */
 volatile sig_atomic_t *signals_defer(void);
 

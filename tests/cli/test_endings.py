@@ -1,9 +1,12 @@
 """Ctrl-C, a closed pipe and a full disk say what happened, and leave nothing behind."""
+import fcntl
 import json
 import os
+import pty
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -16,7 +19,7 @@ OURS = [command for command in USES if command != "run"]
 
 # Each goes on until it is stopped. Its standard input stays open.
 ENDLESS = {
-    "test": "test --soak 600 --fault drop=1% --report out",
+    "test": "test --soak 600 --report out",
     "agent": USES["agent"][0],
     "doctor": "doctor - --report out",
     "cxl train": "cxl train --flits 1000000000 --evidence out --vcd out/all.vcd --report out",
@@ -24,6 +27,11 @@ ENDLESS = {
     "hca boot": "hca boot --rounds 1000000 --report out",
     "hca serve": "hca serve out/card.sock --report out",
 }
+# These keep a core busy. The others wait, and some say when they begin to.
+BUSY, BUSY_S = {"test", "cxl train", "hca boot"}, 0.3
+READY = {"agent": "@lr", "hca serve": "waiting"}
+# These finish their report first.
+REPORTERS = ["test", "hca boot", "hca serve"]
 
 # $0 is a folder to see as /dev/shm. The other words are the command.
 OWN_SHARED_MEMORY = 'mount --bind "$0" /dev/shm && exec "$@"'
@@ -53,27 +61,71 @@ def start(linkrig, scratch):
             assert group_members(process.popen.pid) == [] and list(memory.iterdir()) == []
 
 
+def cpu_seconds(folder):
+    user, system = (folder / "stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def is_at_work(process, command):
-    own = status_of(Path(f"/proc/{process.popen.pid}"))
+    """Stays true once it is, and is never true of a command that soon ends by itself."""
+    folder, so_far = Path(f"/proc/{process.popen.pid}"), process.result()
+    own = status_of(folder)
     if own.get("Name") != "linkrig" or not int(own["SigCgt"], 16) >> (signal.SIGINT - 1) & 1:
         return False
-    return {"test": len(group_members(process.popen.pid)) > 2,
-            "hca serve": "waiting" in process.result().stderr,
-            "agent": "@lr" in process.result().stdout}.get(command, True)
+    if command in BUSY:
+        return cpu_seconds(folder) >= BUSY_S
+    return READY.get(command, "") in so_far.stdout + so_far.stderr
 
 
-@pytest.mark.parametrize("command", ENDLESS)
-def test_ctrl_c(start, scratch, command):
+def at_work(start, command):
     process = start(ENDLESS[command], stdin=subprocess.PIPE)
     process.wait_until(lambda: is_at_work(process, command), "the work to begin")
-    os.killpg(process.popen.pid, signal.SIGINT)
-    assert "linkrig: interrupted" in process.wait().check(-signal.SIGINT).stderr
+    return process
+
+
+def check_the_ending(process, scratch, command, number):
+    assert "linkrig: interrupted" in process.wait().check(-number).stderr
     left = {path.name for path in scratch.glob("out/*") if not path.is_dir()}
-    if command in ("test", "hca boot", "hca serve"):
+    if command in REPORTERS:
         assert left == {"report.html", "report.json", "junit.xml"}
         assert json.loads((scratch / "out/report.json").read_text())["verdict"] == "unknown"
     else:
         assert left == set()
+
+
+@pytest.mark.parametrize("command", ENDLESS)
+def test_ctrl_c(start, scratch, command):
+    process = at_work(start, command)
+    os.killpg(process.popen.pid, signal.SIGINT)
+    check_the_ending(process, scratch, command, signal.SIGINT)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("command", REPORTERS)
+def test_a_signal_that_a_program_repeats_costs_no_report(start, scratch, command, number):
+    """timeout(1) signals its child, and then its whole group."""
+    process = at_work(start, command)
+    for _ in range(100):
+        process.popen.send_signal(number)
+        time.sleep(1e-5)  # or they would merge into one
+    check_the_ending(process, scratch, command, number)
+
+
+def test_a_second_ctrl_c_ends_it_at_once(start, scratch):
+    (keyboard, terminal), (unread, full) = pty.openpty(), os.pipe()
+    os.write(full, bytes(fcntl.fcntl(full, fcntl.F_GETPIPE_SZ)))
+    try:
+        process = start(ENDLESS["hca serve"], 'exec setsid --ctty --wait "$@"', stdin=terminal,
+                        stdout=full)
+        process.wait_for(READY["hca serve"])
+        os.write(keyboard, b"\x03")
+        process.wait_until((scratch / "out/report.json").exists, "the report")
+        os.write(keyboard, b"\x03")
+        stderr = process.wait().stderr
+    finally:
+        for fd in keyboard, terminal, unread, full:
+            os.close(fd)
+    assert "linkrig: interrupted" in stderr and "cannot write" not in stderr
 
 
 def closed_pipe():
