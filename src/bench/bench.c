@@ -61,8 +61,6 @@ void bench_list(const struct bench_config *config, struct report *report)
 
 static const char *advice_on_losing(const struct session *session, const struct end *end)
 {
-	if (*session->config->interrupted)
-		return "Run it again, to the end";
 	if (end->target)
 		return end->target->way->advice;
 	if (end->in_simulation)
@@ -95,11 +93,13 @@ static bool take_named_fault(struct session *session, const struct end *end,
 	return true;
 }
 
-/* Stops the session if an end's agent is gone. */
+/* Stops the session if an end's agent is gone, as each is after Ctrl-C. */
 static void notice_lost_end(struct session *session)
 {
 	const struct end *end = session->near.lost ? &session->near : &session->far;
 
+	if (session_notice_interrupt(session))
+		return;
 	if (session_is_simulated(session))
 		simulation_notice_failure(session);
 	if (!end->lost || session->stopped)
@@ -123,9 +123,7 @@ static void notice_lost_end(struct session *session)
 		session_fail(session, finding);
 	else
 		session_doubt(session, finding);
-	session->stopped = *session->config->interrupted ? "interrupted"
-			   : end->target		 ? "no contact with the device"
-							 : "no contact with an agent";
+	session->stopped = end->target ? "no contact with the device" : "no contact with an agent";
 }
 
 static void describe(struct session *session, const char *name, const struct end *end,
@@ -254,6 +252,8 @@ static struct conclusion run_check(struct session *session)
 		    !link_is_alive(session);
 
 	notice_lost_end(session);
+	if (session->knows_of_interrupt && conclusion.result == RESULT_PASS)
+		return (struct conclusion){ RESULT_SKIP, "interrupted" };
 	if (dead && !session->stopped)
 		session->stopped =
 			session_text(session, "the device fell silent in %s", session->check->id);

@@ -148,7 +148,8 @@ static struct conclusion conclude(const struct script_check *check,
 	case SCRIPT_FAILED:
 		finding = script_check_finding(check, outcome);
 		finding.same_as = first_with(check->bench, outcome->symptom.text);
-		session_fail(session, finding);
+		if (session_fail(session, finding).result != RESULT_FAIL)
+			return session_skip(session, "%s", session->stopped);
 		return (struct conclusion){ RESULT_FAIL, session_text(session, "%s", summary) };
 	case SCRIPT_MISTAKEN:
 		finding = locate(check, outcome);

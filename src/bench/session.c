@@ -18,14 +18,40 @@ void session_remark(struct session *session, enum severity severity, struct find
 	report_add_finding(session->report, &finding);
 }
 
+bool session_notice_interrupt(struct session *session)
+{
+	if (!*session->config->interrupted)
+		return false;
+	if (!session->knows_of_interrupt) {
+		struct finding finding = {
+			.id = "interrupted",
+			.layer = LAYER_HOST,
+			.summary = session->check ? session_text(session, "interrupted, in %s",
+								 session->check->id)
+						  : "interrupted",
+			.next = "Run it again, to the end",
+		};
+
+		attribute(session, &finding, SEVERITY_WARNING);
+		report_add_doubt(session->report, &finding);
+	}
+	session->knows_of_interrupt = true;
+	session->stopped = "interrupted";
+	return true;
+}
+
 struct conclusion session_fail(struct session *session, struct finding finding)
 {
+	if (session_notice_interrupt(session))
+		return (struct conclusion){ RESULT_SKIP, session->stopped };
 	session_remark(session, SEVERITY_FAULT, finding);
 	return (struct conclusion){ RESULT_FAIL, finding.summary };
 }
 
 struct conclusion session_doubt(struct session *session, struct finding finding)
 {
+	if (session_notice_interrupt(session))
+		return (struct conclusion){ RESULT_SKIP, session->stopped };
 	attribute(session, &finding, SEVERITY_WARNING);
 	report_add_doubt(session->report, &finding);
 	return (struct conclusion){ RESULT_SKIP, finding.summary };

@@ -25,6 +25,7 @@ struct session {
 
 	const struct bench_check *check; /* the one that is running */
 	const char *stopped;		 /* why no more checks can run, or NULL */
+	bool knows_of_interrupt;
 };
 
 struct conclusion {
@@ -66,7 +67,13 @@ bool link_is_alive(struct session *session);
 #define session_skip(session, ...) \
 	((struct conclusion){ RESULT_SKIP, session_text(session, __VA_ARGS__) })
 
-/* Each adds the finding, with its severity, check and device filled in. */
+/* Whether Ctrl-C has come. If so, it stops the session, whose verdict can then be no pass. */
+bool session_notice_interrupt(struct session *session);
+
+/*
+ * Each adds the finding, with its severity, check and device filled in. After Ctrl-C the first two
+ * give a skip instead: it cuts waits short, and ends the agents too.
+ */
 struct conclusion session_fail(struct session *session, struct finding finding);
 struct conclusion session_doubt(struct session *session, struct finding finding);
 void session_remark(struct session *session, enum severity severity, struct finding finding);

@@ -54,7 +54,7 @@ void simulation_notice_failure(struct session *session)
 
 	const struct bench_check *running = session->check;
 	session->check = &(struct bench_check){ STREAM_CHECK };
-	session_fail(session, finding);
+	session_remark(session, SEVERITY_FAULT, finding);
 	session->check = running;
 	report_add_check(session->report, STREAM_CHECK, RESULT_FAIL, finding.summary);
 	session->stopped = "the design broke a rule of the MAC's stream";

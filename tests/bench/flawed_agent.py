@@ -2,8 +2,11 @@
 
 A device with one flaw: it stands between the bench and a sound agent, and alters what passes.
 """
+import os
+import signal
 import subprocess
 import sys
+import threading
 
 FLAWS = {}
 
@@ -153,6 +156,17 @@ def cannot_stream(agent, name, fields):
 @flaw
 def hangs_in_a_stream(agent, name, fields):
     if name == "stream":
+        agent.process.wait()
+    return agent.ask(name, fields)
+
+
+@flaw
+def gets_ctrl_c_in_a_stream(agent, name, fields):
+    """No flaw: as from a terminal, the signal reaches the bench and the device alike."""
+    if name == "fill" and fields["len"] == 65536:
+        agent.doomed = True
+        threading.Timer(0.05, os.killpg, (0, signal.SIGINT)).start()
+    if name == "destroy" and hasattr(agent, "doomed"):
         agent.process.wait()
     return agent.ask(name, fields)
 

@@ -1,4 +1,5 @@
 """Agents that are absent, odd or stuck, and devices that do not answer."""
+import json
 import os
 import pty
 import shlex
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.process import Process
+from support.process import Process, run
 
 LIMIT_S = 15
 RELAY = """
@@ -110,6 +111,16 @@ def test_an_interrupt_leaves_no_process(linkrig, scratch, number):
         process.popen.send_signal(number)
         assert process.wait(LIMIT_S).check(-number).stdout.startswith("UNKNOWN: interrupted")
         assert not running(scratch / "pid")
+
+
+@pytest.mark.parametrize("check", ["perf/loss", "perf/goodput", "perf/goodput-read"])
+def test_what_ctrl_c_breaks_is_not_the_devices_fault(linkrig, flawed, check):
+    result = run(linkrig, "test", "--json", "--agent", flawed("gets_ctrl_c_in_a_stream"),
+                 "--only", check)
+    report = json.loads(result.check(-signal.SIGINT).stdout)
+    assert (report["verdict"], report["cause"]) == ("unknown", f"interrupted, in {check}")
+    assert [finding["id"] for finding in report["findings"]] == ["interrupted"]
+    assert [(each["id"], each["result"]) for each in report["checks"]] == [(check, "skip")]
 
 
 def test_typing_a_password_does_not_count_as_waiting(linkrig, twin):

@@ -177,7 +177,8 @@ static struct conclusion shrink_and_report(struct soak *soak, struct plan *plan)
 	finding.repeat = session_text(session, "%s %s", session->config->command,
 				      path ? shell_word(session, path) : "FILE");
 	finding.next = session_text(session, "Repeat it with: %s", finding.repeat);
-	session_fail(session, finding);
+	/* The failure came before any Ctrl-C, which only ends the shrinking. */
+	session_remark(session, SEVERITY_FAULT, finding);
 	return (struct conclusion){ RESULT_FAIL, session_text(session, "%s",
 							      soak->latest.outcome.summary.text) };
 }
@@ -211,6 +212,9 @@ static struct conclusion play_rounds(struct soak *soak)
 		round_free(&soak->latest);
 		play(soak, &plan, &soak->latest);
 		soak->rounds++;
+		if (session_notice_interrupt(session))
+			return session_skip(session, "interrupted, after %" PRIu64 " operations",
+					    soak->operations);
 		if (outcome->result == SCRIPT_FAILED)
 			return shrink_and_report(soak, &plan);
 		if (outcome->result != SCRIPT_PASSED)
