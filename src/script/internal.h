@@ -12,7 +12,8 @@ enum { USUAL_BYTES = 64, USUAL_QKEY = 0x11111111 };
 struct pacing {
 	bool reads; /* we READ them; otherwise the device WRITEs them */
 	unsigned packets;
-	uint64_t slow_ns; /* one that takes this long has been slowed */
+	uint64_t slow_ns;    /* one that takes this long has been slowed */
+	uint64_t way_out_ns; /* how long after the agent's word our packets may reach the device */
 	uint64_t notified_ns;
 
 	/* The one under way. */

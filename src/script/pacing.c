@@ -66,14 +66,18 @@ static bool acknowledge(struct run *run)
 				  .msn = lane->messages + (pacing->arrived == pacing->packets) });
 }
 
-/* The device recovers whenever we lose our processor, so after a long gap the count starts again.
+/*
+ * The agent may be nearer than the wire, so the count includes the CNPs that are still on their
+ * way. The device recovers whenever we lose our processor, so after a long gap the count starts
+ * again.
  */
 static bool notify_steadily(struct run *run)
 {
 	uint64_t deadline_ns = run_now_ns(run) + run->patience_ns;
 	uint64_t longest_gap_ns = MAX(run->quiet_ns / MARGINS_IN_QUIET, NS_PER_MS);
+	uint64_t count = CNPS_BEFORE + run->lane->pacing.way_out_ns / BETWEEN_CNPS_NS;
 
-	for (unsigned sent = 0; sent < CNPS_BEFORE; sent++) {
+	for (uint64_t sent = 0; sent < count; sent++) {
 		uint64_t last_ns = run->lane->pacing.notified_ns;
 
 		while (run_now_ns(run) < last_ns + BETWEEN_CNPS_NS)
@@ -199,10 +203,15 @@ static bool learn_pace(struct run *run)
 	struct pacing *pacing = &run->lane->pacing;
 	uint64_t best_ns = NEVER, ns;
 
+	pacing->way_out_ns = NEVER;
 	for (unsigned round = 0; round < ROUNDS; round++) {
+		uint64_t start_ns = run_now_ns(run);
+
 		if (!time_message(run, false, &ns))
 			return false;
 		best_ns = MIN(best_ns, ns);
+		/* After the message, a WRITE's completion waits for our ACK to get there. */
+		pacing->way_out_ns = MIN(pacing->way_out_ns, run_now_ns(run) - start_ns - ns);
 	}
 	note_pace(run, "at best, with no CNP", best_ns, false);
 	pacing->slow_ns = SLOW_FACTOR * best_ns + run->quiet_ns / MARGINS_IN_QUIET;

@@ -30,7 +30,8 @@ def test_legal_variety_passes(judge, broken):
 
 
 def test_a_round_trip_of_10_ms_passes(judge, linkrig):
-    checks = SCRIPTED if LONG else ("--only", "*/gap-*", "--only", "requester/timeout-*")
+    checks = SCRIPTED if LONG else ("--only", "*/gap-*", "--only", "requester/timeout-*",
+                                    "--only", "requester/cnps-slow-it")
     assert_spotless(judge("--agent", twin(linkrig, "--fault", "delay=5ms,rx:delay=5ms"), *checks))
 
 
