@@ -45,6 +45,12 @@ def test_a_small_device_is_asked_only_what_it_can_do(judge, linkrig, edit):
     assert_passed(judge("--soak", SECONDS, "--seed", "3", "--agent", agent))
 
 
+def test_it_goes_on_when_few_operations_fit(judge, linkrig):
+    """Of this seed's first rounds, one draws 16 operations in a row that are too large."""
+    agent = twin_that_says(linkrig, "s/ memory=[0-9]*/ memory=4096/")
+    assert_passed(judge("--soak", SECONDS, "--seed", "40", "--agent", agent))
+
+
 @pytest.mark.parametrize("seed", range(100 if LONG else 3))
 def test_two_losses_in_one_message_shrink_to_a_short_script(judge, broken, seed):
     report = judge(*UNTIL_IT_FAILS, "--seed", str(seed), "--agent", broken(PLANTED))

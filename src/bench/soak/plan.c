@@ -191,6 +191,12 @@ static struct plan_operation draw_kind(const struct plan *plan, const struct rep
 	return operation;
 }
 
+/* Few operations fit a small memory, so we go on until one does. */
+static unsigned most_draws(const struct plan *plan)
+{
+	return plan->count ? PLAN_MOST_OPERATIONS : 10000;
+}
+
 void plan_draw(struct plan *plan, struct script_device *device, struct random *random)
 {
 	uint64_t room = MIN(device->memory_bytes, SCRIPT_FILLED_BYTES);
@@ -205,7 +211,7 @@ void plan_draw(struct plan *plan, struct script_device *device, struct random *r
 		plan->mtu /= 2;
 	if (random_chance(random, 0.25))
 		plan->psn = PSN_MASK - random_below(random, 32);
-	for (unsigned i = 0; i < PLAN_MOST_OPERATIONS && repertoire.count; i++) {
+	for (unsigned i = 0; repertoire.count && i < most_draws(plan); i++) {
 		struct plan_operation operation = draw_kind(plan, &repertoire, random);
 
 		draw_details(&operation, plan->mtu, unaligned, random);

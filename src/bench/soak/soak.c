@@ -209,6 +209,8 @@ static struct conclusion play_rounds(struct soak *soak)
 				 soak->seed, soak->operations,
 				 (double)(end_ns - now_ns) / NS_PER_S);
 		plan_draw(&plan, soak->bench->stage.device, &random);
+		if (!plan.count)
+			return session_skip(session, "the device offers no operation that fits");
 		round_free(&soak->latest);
 		play(soak, &plan, &soak->latest);
 		soak->rounds++;
@@ -222,8 +224,7 @@ static struct conclusion play_rounds(struct soak *soak)
 					    outcome->summary.text, soak->operations);
 		count(soak, &plan);
 	}
-	return soak->operations ? pass(soak)
-				: session_skip(session, "the device offers no operation that fits");
+	return soak->operations ? pass(soak) : session_skip(session, "it had no time for a round");
 }
 
 static struct conclusion run(struct session *session)
